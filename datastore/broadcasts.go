@@ -78,16 +78,16 @@ func (s *Store) touchBroadcasts(info *Info) {
 // touchHeirs puts in the delta a namespace, and all that inherits from it, in one cycle.
 func (s *Store) touchHeirs(point int64, namespace *Definition) {
 	if !namespace.Family {
-		if n := s.nodes.get(key{point, namespace.index}); n != nil {
-			s.edit(n)
+		if t := s.task(key{point, namespace.index}); t != nil {
+			s.next.editTask(t)
 		}
 		return
 	}
 	inherits := func(d *Definition) bool { return d == namespace || slices.Contains(d.Ancestors, namespace.Name) }
 	first, last := key{point, 0}, key{point, lastKey.index}
-	for _, n := range s.nodes.between(first, last) {
-		if inherits(n.proxy.Definition) {
-			s.edit(n)
+	for k := range s.nodes.between(first, last) {
+		if t := s.task(k); inherits(t.Definition) {
+			s.next.editTask(t)
 		}
 	}
 	for _, f := range s.familyCounts.between(first, last) {

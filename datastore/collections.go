@@ -83,21 +83,32 @@ func mapBytes(entries int, entrySize uintptr) int {
 	return slots * int(entrySize+1)
 }
 
-// overhead is the size of the table without its values.
-func (t *table[V]) overhead() int {
-	array := int(unsafe.Sizeof([fanOut]*V{}))
-	return t.singles*bytesOf[branch[V]]() + t.branches*(bytesOf[branch[V]]()+array)
+// bytes is the size of a branch, and of the replaced values that it keeps alive.
+func (b *branch[V]) bytes() int {
+	switch {
+	case b.shift != 0:
+		return bytesOf[innerBranch[V]]()
+	case b.leaf == nil:
+		return bytesOf[branch[V]]()
+	case b.leaf.amendments == nil:
+		return bytesOf[leafBranch[V]]()
+	}
+	return bytesOf[amendableBranch[V]]() + b.amended()*bytesOf[V]()
 }
 
 func (t *table[V]) measure(levels int) (count, bytes int) {
 	each := bytesOf[V]()
 	switch any(t).(type) {
-	case *table[node], *table[familyCount]:
+	case *table[node]:
+		if levels > usualLevels {
+			each += alloc.Size(4 * levels)
+		}
+	case *table[familyCount]:
 		each += alloc.Size(4 * levels)
 	case *table[junction]:
 		each += 2 * alloc.Size(4*levels)
 	}
-	return t.count, t.count*each + t.overhead()
+	return t.count, t.count*each + t.bytes
 }
 
 // tally is the running size of a collection whose entries are spread over other elements.
@@ -120,8 +131,7 @@ func (x *anchorIndex) measure(int) (count, bytes int) {
 func (c *catalog) measure(int) (count, bytes int) { return len(c.declared), c.bytes }
 
 func (c *catalog) weigh() int {
-	const nameAndPointer = unsafe.Sizeof("") + unsafe.Sizeof(c)
-	bytes := sliceBytes(c.declared) + sliceBytes(c.indexed) + mapBytes(len(c.named), nameAndPointer)
+	bytes := sliceBytes(c.declared) + sliceBytes(c.indexed) + sliceBytes(c.named.slots)
 	for _, members := range c.groups {
 		bytes += sliceBytes(members)
 	}

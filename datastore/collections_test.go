@@ -56,6 +56,30 @@ func TestEstimatesAreCloseToTheHeap(t *testing.T) {
 	runtime.KeepAlive(fan)
 }
 
+func TestEstimatesAreCloseWhenEveryLeafIsFullOfAmendments(t *testing.T) {
+	const size = 10_000
+	g := fanToy(size)
+	before := testenv.LiveHeap()
+	s := started(t, g, nil, 1, "")
+	require.NoError(t, s.Apply(fanBatch(g, Active, true)))
+	fresh := estimate(s)
+	for round := range int32(maxAmendments + 1) {
+		b := &Batch{}
+		for i, u := range fanBatch(g, Active, false).Tasks {
+			if i%fanOut == 0 {
+				b.Jobs = append(b.Jobs, JobUpdate{u.ID, &Job{Submit: 1, Try: round + 1}})
+			}
+		}
+		require.NoError(t, s.Apply(b))
+	}
+	heap := testenv.LiveHeap() - before
+	t.Logf("%d bytes a task, estimated as %d", heap/size, estimate(s)/size)
+	assert.Greater(t, estimate(s)-fresh, size/3*bytesOf[TaskProxy]())
+	assert.InEpsilon(t, heap, estimate(s), 0.15)
+	assert.Less(t, heap/size, 1024)
+	runtime.KeepAlive(g)
+}
+
 func TestMemoryGoesBackAfterABurst(t *testing.T) {
 	g := fanToy(20_000)
 	s := started(t, g, &toyHistory{}, 0, "+1/scatter")

@@ -56,21 +56,21 @@ type catalog struct {
 	declared []Definition
 	// indexed is in breadth-first order of the first-parent tree.
 	indexed []*Definition
-	named   map[string]*Definition
+	named   nameIndex
 	// groups hold sorted indexes. Group i has the index len(indexed)+i.
 	groups [][]uint32
 	bytes  int
 }
 
 func newCatalog(definitions []Definition, groups [][]string) (*catalog, error) {
-	c := &catalog{declared: definitions, named: make(map[string]*Definition, len(definitions))}
+	named, repeated := newNameIndex(definitions)
+	if repeated != nil {
+		return nil, fmt.Errorf("%q is defined twice", repeated.Name)
+	}
+	c := &catalog{declared: definitions, named: named}
 	for i := range definitions {
-		d := &definitions[i]
-		if d.Spec == nil {
+		if d := &definitions[i]; d.Spec == nil {
 			d.Spec = &Spec{}
-		}
-		if c.named[d.Name] = d; len(c.named) <= i {
-			return nil, fmt.Errorf("%q is defined twice", d.Name)
 		}
 	}
 	if err := c.number(); err != nil {
@@ -101,7 +101,7 @@ func (c *catalog) number() error {
 			c.indexed = append(c.indexed, d)
 			continue
 		}
-		d.firstParent = c.named[d.Parents[0]]
+		d.firstParent = c.named.get(d.Parents[0])
 		if d.firstParent == nil || !d.firstParent.Family {
 			return fmt.Errorf("%q inherits from %q, which is not a family", d.Name, d.Parents[0])
 		}
@@ -136,8 +136,10 @@ func (c *catalog) number() error {
 }
 
 // task finds the definition of a task, or gives nil.
-func (c *catalog) task(name string) *Definition {
-	if d := c.named[name]; d != nil && !d.Family {
+func (c *catalog) task(name string) *Definition { return taskOnly(c.named.get(name)) }
+
+func taskOnly(d *Definition) *Definition {
+	if d != nil && !d.Family {
 		return d
 	}
 	return nil
@@ -153,7 +155,7 @@ func (c *catalog) inGroup(group, member uint32) bool {
 }
 
 // Definition finds a task or family definition, or gives nil.
-func (s *Snapshot) Definition(name string) *Definition { return s.definitions.named[name] }
+func (s *Snapshot) Definition(name string) *Definition { return s.definitions.named.get(name) }
 
 // Definitions yields the task and family definitions in the order in which they were declared.
 func (s *Snapshot) Definitions() iter.Seq[*Definition] {

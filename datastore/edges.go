@@ -167,9 +167,13 @@ func (x *anchorIndex) put(t *TaskProxy, value *Definition) {
 			x.parents.set(l.key(), a)
 		}
 		before := a.children
-		put(&a.children, t.key(), value)
+		if value == nil {
+			a.children.remove(t.key())
+		} else {
+			a.children.set(t.key(), value)
+		}
 		x.children += a.children.count - before.count
-		x.bytes += a.children.overhead() - before.overhead()
+		x.bytes += a.children.bytes - before.bytes
 		if a.children.count == 0 {
 			x.parents.remove(l.key())
 		}

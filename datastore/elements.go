@@ -65,6 +65,8 @@ type TaskProxy struct {
 	Active   bool
 	// detached marks a task that the graph does not have, and that therefore has no edges.
 	detached bool
+	// open marks a proxy that no snapshot has yet, and that can still be changed.
+	open bool
 }
 
 // ID names the task.

@@ -37,7 +37,7 @@ func (s *Store) pass(k key, j *junction, level int) {
 		if n == nil && s.graph.Exists(ID{k.point, s.next.definitions.indexed[member.index].Name}) {
 			n = s.enter(member, true)
 		}
-		if n != nil && !n.proxy.detached {
+		if n != nil && !n.detached {
 			s.spread(n, level, +1)
 		}
 	}
@@ -53,7 +53,7 @@ func (s *Store) withdraw(k key, j *junction, level int) {
 		}
 		s.allowance--
 		j.passed[level]--
-		if n := s.nodes.get(key{k.point, members[j.passed[level]]}); n != nil && !n.proxy.detached {
+		if n := s.nodes.get(key{k.point, members[j.passed[level]]}); n != nil && !n.detached {
 			s.spread(n, level, -1)
 		}
 	}

@@ -20,7 +20,7 @@ type Mirror struct {
 
 // NewMirror makes an empty mirror.
 func NewMirror() *Mirror {
-	m := &Mirror{next: draft{Snapshot: emptySnapshot()}}
+	m := &Mirror{next: draft{Snapshot: emptySnapshot(), tentative: true}}
 	m.start(m.next.Snapshot)
 	return m
 }
@@ -65,6 +65,10 @@ func (d *draft) decode(m *pb.Delta) error {
 			return err
 		}
 	}
+	for _, cycle := range m.Cycles {
+		d.decodePruned(cycle)
+	}
+	d.closeTasks(func(_, _ *TaskProxy) {})
 	for _, t := range m.RunTimes {
 		if d.definitions.at(t.Definition, false) == nil {
 			return errMalformed
@@ -108,13 +112,16 @@ func (d *draft) decodeCycle(m *pb.Cycle) error {
 		copy(f.ActiveStates[:], family.ActiveStates)
 		d.putFamily(f.key(), f)
 	}
+	return nil
+}
+
+func (d *draft) decodePruned(m *pb.Cycle) {
 	for _, index := range m.PrunedTasks {
 		d.putTask(key{m.Point, index}, nil)
 	}
 	for _, index := range m.PrunedFamilies {
 		d.putFamily(key{m.Point, index}, nil)
 	}
-	return nil
 }
 
 func (d *draft) decodeTask(cycle *Cycle, m *pb.Task) (*TaskProxy, bool) {

@@ -6,23 +6,8 @@ import (
 	"time"
 )
 
-// inWindow gives the node of a task that some path reaches, or nil.
-func (s *Store) inWindow(id ID) *node {
-	if n := find(&s.next.Snapshot, &s.nodes, id); n != nil && n.levels[len(n.levels)-1] > 0 {
-		return n
-	}
-	return nil
-}
-
-// edit gives a task's next element, which may be changed until the batch ends.
-func (s *Store) edit(n *node) *TaskProxy {
-	if !n.edited {
-		next := *n.proxy
-		n.proxy, n.edited = &next, true
-		s.touch(n)
-	}
-	return n.proxy
-}
+// task gives the latest proxy of a task that has a node, and otherwise nil.
+func (s *Store) task(k key) *TaskProxy { return s.next.taskProxies.get(k) }
 
 // takeStatuses copies the batch's statuses to the tasks that are in the window.
 func (s *Store) takeStatuses(updates []TaskUpdate, definitions []*Definition) {
@@ -35,17 +20,25 @@ func (s *Store) takeStatuses(updates []TaskUpdate, definitions []*Definition) {
 			s.fault("%s/%s has the unknown state %d", s.graph.Label(u.ID.Point), u.ID.Name, u.State)
 			continue
 		}
-		n := s.nodes.get(key{u.ID.Point, d.index})
-		if n == nil || n.proxy.State != u.State || u.Phase == Active && !n.proxy.Active {
+		k := key{u.ID.Point, d.index}
+		t := s.task(k)
+		if t == nil || t.State != u.State || u.Phase == Active && !t.Active {
 			s.latestTasks.note(u.State, u.ID)
 		}
-		if n == nil || n.distance() < 0 {
+		if t == nil {
 			continue
 		}
-		n.updated = true
-		s.touch(n)
-		if !n.proxy.equal(&u.Status) {
-			s.edit(n).Status = u.Status
+		// Only a task outside the pool can be evicted, or have its status read from history.
+		if u.Phase != Active {
+			n := s.nodes.get(k)
+			if n.distance() < 0 {
+				continue
+			}
+			n.updated = true
+			s.touch(n)
+		}
+		if !t.equal(&u.Status) {
+			s.next.editTask(t).Status = u.Status
 		}
 	}
 }
@@ -53,9 +46,9 @@ func (s *Store) takeStatuses(updates []TaskUpdate, definitions []*Definition) {
 func (s *Store) takeJobs(updates []JobUpdate) {
 	for _, u := range updates {
 		var old *Job
-		if n := s.inWindow(u.Task); n != nil {
-			if old = findJob(n.proxy.Jobs, u.Job.Submit); !old.equal(u.Job) {
-				s.edit(n).Jobs = withJob(n.proxy.Jobs, u.Job)
+		if t := s.next.Task(u.Task); t != nil {
+			if old = findJob(t.Jobs, u.Job.Submit); !old.equal(u.Job) {
+				s.next.editTask(t).Jobs = withJob(t.Jobs, u.Job)
 			}
 		}
 		if old == nil || old.State != Succeeded {
@@ -74,10 +67,14 @@ func (s *Store) readHistory() {
 	}
 	ids := s.scratch.ids[:0]
 	for _, n := range s.touchedNodes {
-		lacksJobs := len(n.proxy.Jobs) < min(int(n.proxy.Submits), MaxJobs)
-		lacksStatus := (n.stale || n.entered) && !n.updated && n.phase != Active
-		if n.stale = n.distance() >= 0 && (lacksStatus || lacksJobs && (n.entered || n.stale)); n.stale {
-			ids = append(ids, n.proxy.ID())
+		if !n.entered && !n.stale || n.distance() < 0 {
+			n.stale = false
+			continue
+		}
+		t := s.task(n.key())
+		lacksJobs := len(t.Jobs) < min(int(t.Submits), MaxJobs)
+		if n.stale = n.lacksStatus() || lacksJobs; n.stale {
+			ids = append(ids, t.ID())
 		}
 	}
 	s.scratch.ids, s.historyFailed = ids, false
@@ -99,50 +96,48 @@ func (s *Store) readHistory() {
 	}
 }
 
+// lacksStatus reports whether neither the pool nor the batch says how the task stands.
+func (n *node) lacksStatus() bool { return !n.updated && n.phase != Active }
+
 func (s *Store) takePast(n *node, past *Past) {
-	if !n.updated && n.phase != Active && int(past.State) < StateCount && !n.proxy.equal(&past.Status) {
-		s.edit(n).Status = past.Status
+	t := s.task(n.key())
+	if n.lacksStatus() && int(past.State) < StateCount && !t.equal(&past.Status) {
+		t = s.next.editTask(t)
+		t.Status = past.Status
 	}
 	for _, job := range past.Jobs[max(0, len(past.Jobs)-MaxJobs):] {
-		if !findJob(n.proxy.Jobs, job.Submit).equal(job) {
-			s.edit(n).Jobs = withJob(n.proxy.Jobs, job)
+		if !findJob(t.Jobs, job.Submit).equal(job) {
+			t = s.next.editTask(t)
+			t.Jobs = withJob(t.Jobs, job)
 		}
 		// After a restart, this is where the first estimate comes from.
-		if d := n.proxy.Definition; s.next.MeanRunTime(d) == 0 {
-			s.noteRunTime(d.Name, job)
+		if s.next.MeanRunTime(t.Definition) == 0 {
+			s.noteRunTime(t.Definition.Name, job)
 		}
 	}
 }
 
-// settleTasks publishes the tasks that changed, and evicts those that no path reaches any more.
+// settleTasks evicts the tasks that no path reaches any more, gives the others their distances, and
+// brings every total into step.
 func (s *Store) settleTasks() {
-	s.next.changes.tasks = make([]key, 0, len(s.touchedNodes))
 	for _, n := range s.touchedNodes {
-		k, distance, active := n.proxy.key(), n.distance(), n.phase == Active
+		distance, active := n.distance(), n.phase == Active
 		if distance < 0 {
-			s.nodes.remove(k)
-			if !n.entered {
-				s.replaceTask(k, nil)
-			}
+			s.nodes.remove(n.key())
+			s.next.putTask(n.key(), nil)
 			continue
 		}
-		if n.edited || int(n.proxy.Distance) != distance || n.proxy.Active != active {
-			next := s.edit(n)
-			next.Distance, next.Active = uint8(distance), active
-			s.replaceTask(k, next)
+		if t := s.task(n.key()); int(t.Distance) != distance || t.Active != active {
+			t = s.next.editTask(t)
+			t.Distance, t.Active = uint8(distance), active
 		}
-		n.touched, n.edited, n.entered, n.updated, n.stale, n.moved = false, false, false, false, false, false
+		n.touched, n.entered, n.updated, n.stale, n.moved = false, false, false, false, false
 	}
 	s.touchedNodes = recycle(s.touchedNodes)
-}
-
-// replaceTask publishes or evicts a task, and keeps every total in step.
-func (s *Store) replaceTask(k key, next *TaskProxy) {
-	old := s.next.taskProxies.get(k)
-	s.next.putTask(k, next)
-	s.countInFamilies(old, next)
-	s.countActive(next, +1)
-	s.countActive(old, -1)
+	s.next.closeTasks(func(old, next *TaskProxy) {
+		s.countInFamilies(old, next)
+		s.countActive(old, next)
+	})
 }
 
 func (s *Store) noteRunTime(name string, job *Job) {

@@ -67,6 +67,14 @@ func TestTheLastTriggerFlagsThePath(t *testing.T) {
 	assert.Equal(t, "1/b:1 1/c:0 1/d:0", after(t, s, "+1/d"))
 }
 
+func TestOnlyTheLastPhaseInABatchCounts(t *testing.T) {
+	s := started(t, newToy(1, "a => b"), nil, 1, "+1/a")
+	assert.Equal(t, "1/a:0 1/b:1", after(t, s, "-1/a +1/a"))
+	assert.Equal(t, "1/a:0 1/b:1", after(t, s, "~1/a +1/a"))
+	assert.Empty(t, after(t, s, "+1/a -1/a"))
+	requireEmpty(t, s)
+}
+
 func TestWhatComesAndGoesNetsToNothing(t *testing.T) {
 	s := started(t, newToy(9, "a[-1] => a"), nil, 0, "+1/a")
 	cursor := s.Subscribe()

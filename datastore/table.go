@@ -57,8 +57,8 @@ type table[V any] struct {
 	// epoch marks the branches that no frozen copy can see, and that may be changed in place.
 	epoch uint64
 	count int
-	// branches counts those with an array, and singles those without.
-	branches, singles int
+	// bytes is the size of the branches, and of the replaced values that they keep alive.
+	bytes int
 }
 
 type branch[V any] struct {
@@ -68,10 +68,10 @@ type branch[V any] struct {
 	shift uint8
 	used  uint8
 	epoch uint64
-	// A branch has children unless its shift is 0. Then it has values or, if it has only ever
-	// had one, a single value that never changes, which keeps sparse cycles small.
+	// A branch has children unless its shift is 0. Such a bottom branch has a leaf or, if it has
+	// only ever had one value, a single that never changes, which keeps sparse cycles small.
 	children *[fanOut]*branch[V]
-	values   *[fanOut]*V
+	leaf     *leaf[V]
 	single   *V
 }
 
@@ -80,92 +80,107 @@ func (b *branch[V]) sample() key { return key{b.point, b.index} }
 // freeze makes every copy of the table taken so far immutable.
 func (t *table[V]) freeze() { t.epoch++ }
 
-// allocate makes a branch and its array in one piece.
-func (t *table[V]) allocate(k key, shift uint8) *branch[V] {
-	header := branch[V]{point: k.point, index: k.index, shift: shift, epoch: t.epoch}
-	if shift == 0 {
-		whole := &struct {
-			branch[V]
-			array [fanOut]*V
-		}{branch: header}
-		whole.values = &whole.array
-		return &whole.branch
-	}
-	whole := &struct {
+// A branch is allocated in one piece with what it holds.
+type (
+	innerBranch[V any] struct {
 		branch[V]
 		array [fanOut]*branch[V]
-	}{branch: header}
-	whole.children = &whole.array
-	return &whole.branch
+	}
+	leafBranch[V any] struct {
+		branch[V]
+		own leaf[V]
+	}
+	amendableBranch[V any] struct {
+		branch[V]
+		room amendments[V]
+		own  leaf[V]
+	}
+)
+
+func (t *table[V]) allocate(k key, shift uint8, amendable bool) (b *branch[V]) {
+	switch {
+	case shift != 0:
+		whole := &innerBranch[V]{}
+		b, whole.children = &whole.branch, &whole.array
+	case amendable:
+		whole := &amendableBranch[V]{}
+		b, whole.leaf, whole.own.amendments = &whole.branch, &whole.own, &whole.room
+	default:
+		whole := &leafBranch[V]{}
+		b, whole.leaf = &whole.branch, &whole.own
+	}
+	b.point, b.index, b.shift, b.epoch = k.point, k.index, shift, t.epoch
+	t.bytes += b.bytes()
+	return b
 }
 
-// own makes the branch in slot safe to change.
-func (t *table[V]) own(slot **branch[V]) *branch[V] {
+// own makes the branch in slot safe to change. If that takes a new leaf, it can have room for amendments.
+func (t *table[V]) own(slot **branch[V], amendable bool) *branch[V] {
 	old := *slot
 	if old.epoch == t.epoch && old.single == nil {
 		return old
 	}
-	b := t.allocate(old.sample(), old.shift)
+	b := t.allocate(old.sample(), old.shift, amendable)
 	b.used = old.used
-	switch {
-	case old.single != nil:
-		b.values[b.index%fanOut] = old.single
-		t.singles--
-		t.branches++
-	case b.shift == 0:
-		*b.values = *old.values
-	default:
+	if b.shift == 0 {
+		old.copyValues(&b.leaf.values, t.epoch)
+	} else {
 		*b.children = *old.children
 	}
+	t.bytes -= old.bytes()
 	*slot = b
 	return b
 }
 
-func (t *table[V]) get(k key) *V {
+// bottom finds the branch that would hold a key's value, or gives nil.
+func (t *table[V]) bottom(k key) *branch[V] {
 	b := t.root
 	for b != nil && b.shift != 0 {
 		b = b.children[k.digit(b.shift)]
 	}
-	if b == nil || b.point != k.point || b.index^k.index >= fanOut {
+	if !b.covers(k) {
 		return nil
 	}
-	return b.value(uint(k.index % fanOut))
+	return b
 }
 
-func (b *branch[V]) value(digit uint) *V {
-	if b.single == nil {
-		return b.values[digit]
-	}
-	if digit == uint(b.index%fanOut) {
-		return b.single
+// covers reports whether a bottom branch, which can be nil, is the one for a key.
+func (b *branch[V]) covers(k key) bool {
+	return b != nil && b.point == k.point && b.index^k.index < fanOut
+}
+
+func (t *table[V]) get(k key) *V {
+	if b := t.bottom(k); b != nil {
+		return b.value(k.digit(0), t.epoch)
 	}
 	return nil
 }
 
 // set stores a value, which must not be nil, and returns the one that it replaces.
-func (t *table[V]) set(k key, value *V) *V {
+func (t *table[V]) set(k key, value *V) *V { return t.write(k, value, false) }
+
+func (t *table[V]) write(k key, value *V, amendable bool) *V {
 	slot := &t.root
 	for {
-		if b := *slot; b == nil || b.single != nil && b.sample() == k {
+		if b := *slot; b == nil || b.single != nil && b.sample() == k && !amendable {
 			*slot = &branch[V]{point: k.point, index: k.index, used: 1, single: value}
 			if b != nil {
 				return b.single
 			}
-			t.singles++
+			t.bytes += (*slot).bytes()
 			t.count++
 			return nil
 		}
 		if shift := k.divergence((*slot).sample()); shift > (*slot).shift {
-			fork := t.allocate(k, shift)
+			fork := t.allocate(k, shift, false)
 			fork.children[(*slot).sample().digit(shift)] = *slot
 			fork.used = 1
 			*slot = fork
-			t.branches++
 		}
-		b := t.own(slot)
+		b := t.own(slot, amendable)
 		if b.shift == 0 {
-			old := b.values[k.index%fanOut]
-			b.values[k.index%fanOut] = value
+			old := b.leaf.values[k.digit(0)]
+			b.leaf.values[k.digit(0)] = value
 			if old == nil {
 				b.used++
 				t.count++
@@ -190,16 +205,13 @@ func (t *table[V]) remove(k key) *V {
 
 func (t *table[V]) removeBelow(slot **branch[V], k key) {
 	if b := *slot; b.shift == 0 && b.used == 1 {
-		if *slot = nil; b.single != nil {
-			t.singles--
-		} else {
-			t.branches--
-		}
+		*slot = nil
+		t.bytes -= b.bytes()
 		return
 	}
-	b := t.own(slot)
+	b := t.own(slot, false)
 	if b.shift == 0 {
-		b.values[k.index%fanOut] = nil
+		b.leaf.values[k.digit(0)] = nil
 		b.used--
 		return
 	}
@@ -209,19 +221,19 @@ func (t *table[V]) removeBelow(slot **branch[V], k key) {
 	}
 	if b.used--; b.used == 1 {
 		*slot = cmp.Or(b.children[:]...)
-		t.branches--
+		t.bytes -= b.bytes()
 	}
 }
 
-// all yields every entry in order. The table must not gain or lose entries meanwhile.
+// all yields every entry in order. The table must not change meanwhile.
 func (t *table[V]) all() iter.Seq2[key, *V] { return t.between(firstKey, lastKey) }
 
 // between yields the entries from one key up to, but not including, another.
 func (t *table[V]) between(from, to key) iter.Seq2[key, *V] {
-	return func(yield func(key, *V) bool) { t.root.visit(from, to, yield) }
+	return func(yield func(key, *V) bool) { t.root.visit(from, to, t.epoch, yield) }
 }
 
-func (b *branch[V]) visit(from, to key, yield func(key, *V) bool) bool {
+func (b *branch[V]) visit(from, to key, epoch uint64, yield func(key, *V) bool) bool {
 	if b == nil {
 		return true
 	}
@@ -231,16 +243,20 @@ func (b *branch[V]) visit(from, to key, yield func(key, *V) bool) bool {
 	} else if b.sample().compare(from) < 0 {
 		return true
 	}
+	if b.shift != 0 {
+		for _, child := range b.children[start:] {
+			if !child.visit(from, to, epoch, yield) {
+				return false
+			}
+		}
+		return true
+	}
+	var values [fanOut]*V
+	b.copyValues(&values, epoch)
 	for i := start; i < fanOut; i++ {
-		if b.shift != 0 {
-			if !b.children[i].visit(from, to, yield) {
-				return false
-			}
-		} else if value := b.value(i); value != nil {
-			k := key{b.point, b.index&^(fanOut-1) | uint32(i)}
-			if k.compare(to) >= 0 || !yield(k, value) {
-				return false
-			}
+		k := key{b.point, b.index&^(fanOut-1) | uint32(i)}
+		if values[i] != nil && (k.compare(to) >= 0 || !yield(k, values[i])) {
+			return false
 		}
 	}
 	return true
@@ -258,13 +274,10 @@ func (t *table[V]) ends() (first, last *V) {
 	for high.shift != 0 {
 		high = lastOf(high.children)
 	}
-	if first = low.single; first == nil {
-		first = cmp.Or(low.values[:]...)
-	}
-	if last = high.single; last == nil {
-		last = lastOf(high.values)
-	}
-	return first, last
+	var lowest, highest [fanOut]*V
+	low.copyValues(&lowest, t.epoch)
+	high.copyValues(&highest, t.epoch)
+	return cmp.Or(lowest[:]...), lastOf(&highest)
 }
 
 func lastOf[T any](array *[fanOut]*T) *T {

@@ -59,5 +59,5 @@ func TestTableMatchesAMapAndItsCopiesNeverChange(t *testing.T) {
 		live.remove(k)
 	}
 	require.Nil(t, live.root)
-	require.Zero(t, live.overhead())
+	require.Zero(t, live.bytes)
 }

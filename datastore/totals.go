@@ -92,15 +92,29 @@ type activeCycle struct {
 	tasks int32
 }
 
-func (s *Store) countActive(t *TaskProxy, sign int32) {
-	if t == nil || !t.Active {
-		return
+// countActive moves a task from its old place in the workflow's totals to its new one.
+// Either can be nil.
+func (s *Store) countActive(old, next *TaskProxy) {
+	was, is := old != nil && old.Active, next != nil && next.Active
+	if was {
+		s.next.workflow.add(&old.Status, -1)
 	}
-	s.next.workflow.add(&t.Status, sign)
-	k := key{point: t.Cycle.Point}
+	if is {
+		s.next.workflow.add(&next.Status, +1)
+	}
+	switch {
+	case was && !is:
+		s.countInCycle(old.Cycle, -1)
+	case is && !was:
+		s.countInCycle(next.Cycle, +1)
+	}
+}
+
+func (s *Store) countInCycle(cycle *Cycle, sign int32) {
+	k := key{point: cycle.Point}
 	c := s.activeCycles.get(k)
 	if c == nil {
-		c = &activeCycle{Cycle: t.Cycle}
+		c = &activeCycle{Cycle: cycle}
 		s.activeCycles.set(k, c)
 	}
 	if c.tasks += sign; c.tasks == 0 {

@@ -18,7 +18,7 @@ func (s *Store) registerTriggers(n *node) {
 	s.dropTriggers(n)
 	s.clock++
 	n.registered = s.clock
-	_, children := split(n.proxy.links)
+	_, children := split(s.task(n.key()).links)
 	for _, l := range children {
 		if child := s.nodes.get(l.key()); child != nil && child.phase == Active {
 			continue
@@ -58,7 +58,7 @@ func (s *Store) dropTriggers(n *node) {
 	if n.registered == 0 {
 		return
 	}
-	_, children := split(n.proxy.links)
+	_, children := split(s.task(n.key()).links)
 	for _, l := range children {
 		t := s.pruneTriggers.get(l.key())
 		if t == nil || t.since > n.registered {

@@ -2,23 +2,41 @@ package datastore
 
 import "slices"
 
-// node is the writer's record of a task in the window.
+// node is the walk's record of a task in the window.
 //
 // Paths overlap, so they share their bookkeeping. levels[0] is 1 while the task holds a path of its
 // own. levels[k] counts the task itself, and the tasks and junctions that lead to it, that are
 // present at level k-1. The task's distance is the lowest level with a count.
 type node struct {
-	// proxy is the published element or, while edited is set, the next one.
-	proxy *TaskProxy
 	// levels has one entry for each distance, and leaves with the node.
 	levels []int32
+	// fewLevels is where they are kept at the usual sizes of window, which saves an allocation.
+	fewLevels [usualLevels]int32
 	// registered is the clock when the task registered its prune triggers, or 0 if it has none.
 	registered uint64
+	// point and index are the task's key. Apart, they let a node fit one cache line.
+	point int64
+	index uint32
 	// awaited is the number of prune triggers that must fire before a Releasing task is handed over.
 	awaited int32
 	phase   Phase
+	// detached is as in the task's proxy.
+	detached bool
 	// These last for one batch.
-	touched, edited, entered, updated, stale, moved bool
+	touched, entered, updated, stale, moved bool
+}
+
+const usualLevels = 2
+
+func (n *node) key() key { return key{n.point, n.index} }
+
+// clearLevels gives the node a count of zero for each distance up to the window's.
+func (n *node) clearLevels(distance int) {
+	if n.fewLevels = [usualLevels]int32{}; distance < usualLevels {
+		n.levels = n.fewLevels[:distance+1]
+	} else {
+		n.levels = make([]int32, distance+1)
+	}
 }
 
 func (n *node) holdsPath() bool { return n.levels[0] > 0 }
@@ -35,16 +53,9 @@ func lowestLevel(levels []int32) int {
 	return slices.IndexFunc(levels, func(count int32) bool { return count > 0 })
 }
 
-// define looks up the definition of each update, or nil if there is none. In a large workflow each
-// look-up misses the cache, and in a tight loop those waits overlap.
-func (s *Store) define(updates []TaskUpdate) []*Definition {
-	definitions := slices.Grow(s.scratch.definitions, len(updates))
-	for i := range updates {
-		definitions = append(definitions, s.next.definitions.task(updates[i].ID.Name))
-	}
-	s.scratch.definitions = definitions
-	return definitions
-}
+// staysActive reports whether the task has been in the pool since the last batch, and still is. That is
+// so for most updates, and they leave its node alone.
+func (u *TaskUpdate) staysActive(t *TaskProxy) bool { return u.Phase == Active && t.Active && !t.open }
 
 // movePaths walks the paths of the tasks that became active, and flags those that are handed over.
 // A task that comes and goes within the batch is never walked.
@@ -58,6 +69,11 @@ func (s *Store) movePaths(updates []TaskUpdate, definitions []*Definition) {
 			continue
 		}
 		k := key{u.ID.Point, d.index}
+		if t := s.task(k); t != nil && u.staysActive(t) {
+			continue
+		} else if t != nil && t.Active {
+			s.next.editTask(t) // so that a return to the pool in this batch is not taken for a stay
+		}
 		n := s.nodes.get(k)
 		if n == nil && u.Phase != Inactive {
 			n = s.enter(k, s.graph.Exists(u.ID))
@@ -125,7 +141,7 @@ func (s *Store) spread(n *node, level int, change int32) {
 		return
 	}
 	s.spread(n, level, change)
-	for _, l := range n.proxy.links {
+	for _, l := range s.task(n.key()).links {
 		if s.next.definitions.isGroup(l.index) {
 			s.spreadThrough(l.key(), level, change)
 		} else {
@@ -149,7 +165,7 @@ func (s *Store) resize(distance int) {
 		if n.holdsPath() {
 			holders = append(holders, n)
 		}
-		n.levels = make([]int32, distance+1)
+		n.clearLevels(distance)
 		s.touch(n)
 	}
 	for _, n := range holders {
@@ -178,7 +194,9 @@ func (s *Store) enter(k key, exists bool) *node {
 	if exists {
 		proxy.links = s.linksOf(proxy.ID())
 	}
-	n := &node{proxy: proxy, levels: make([]int32, s.distance()+1), entered: true, edited: true}
+	s.next.putTask(k, proxy)
+	n := &node{point: k.point, index: k.index, detached: !exists, entered: true}
+	n.clearLevels(s.distance())
 	s.nodes.set(k, n)
 	s.touch(n)
 	return n
@@ -188,10 +206,10 @@ func (s *Store) cycle(point int64) *Cycle {
 	if last := s.scratch.cycle; last != nil && last.Point == point {
 		return last
 	}
-	// A cycle that is new in this batch is not in the table yet, but its other tasks know it.
+	// A cycle that is new in this batch is not in the table of cycles yet, but its other tasks know it.
 	s.scratch.cycle = nil
-	for _, n := range s.nodes.between(key{point, 0}, key{point, lastKey.index}) {
-		s.scratch.cycle = n.proxy.Cycle
+	for _, t := range s.next.taskProxies.between(key{point, 0}, key{point, lastKey.index}) {
+		s.scratch.cycle = t.Cycle
 		break
 	}
 	if s.scratch.cycle == nil {
