@@ -57,6 +57,8 @@ type tenChanges struct {
 	adjacent bool
 	phase    Phase
 	withJobs bool
+	// evicting takes ten tasks out of the window in one batch, and brings them back in the next.
+	evicting bool
 	// cycles gives the number of cycles in a window of some size. Without it there is one.
 	cycles func(size int) int
 }
@@ -71,6 +73,7 @@ func BenchmarkTenChanges(b *testing.B) {
 		{name: "inactive", phase: Inactive},
 		{name: "ten cycles", phase: Active, cycles: func(int) int { return 10 }},
 		{name: "a cycle per 100 tasks", phase: Active, cycles: func(size int) int { return size / 100 }},
+		{name: "evicting", phase: Active, evicting: true},
 	} {
 		b.Run(kind.name, func(b *testing.B) {
 			var small, large, ratios []float64
@@ -98,6 +101,9 @@ func (c tenChanges) window(b *testing.B, size int) (*Store, []TaskUpdate) {
 	g, all := fanToy(size/cycles), &Batch{}
 	g.last = int64(cycles)
 	s := started(b, g, nil, 1, "+1/scatter")
+	if c.evicting {
+		all.Distance = new(0)
+	}
 	for point := range g.last {
 		for _, u := range fanBatch(g, c.phase, false).Tasks {
 			u.ID.Point = point + 1
@@ -127,8 +133,14 @@ func (c tenChanges) cost(b *testing.B, size int) float64 {
 	began := testenv.CPUTime()
 	for i := range changes {
 		batch.Tasks, batch.Jobs = updates[i*10%size:][:10], batch.Jobs[:0]
+		if c.evicting {
+			batch.Tasks = updates[i/2*10%size:][:10]
+		}
 		for j := range batch.Tasks {
 			u := &batch.Tasks[j]
+			if c.evicting {
+				u.Phase = [...]Phase{Inactive, Active}[i%2]
+			}
 			if u.State = (u.State + 1) % Failed; c.withJobs {
 				batch.Jobs = append(batch.Jobs, JobUpdate{u.ID, &Job{Submit: 1, State: u.State}})
 			}

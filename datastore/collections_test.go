@@ -38,6 +38,7 @@ func TestEstimatesAreCloseToTheHeap(t *testing.T) {
 	for name, fill := range map[string]func() *Batch{
 		"waiting":   func() *Batch { b := fanBatch(fan, Active, false); b.Graph = fan; return b },
 		"with jobs": func() *Batch { b := fanBatch(fan, Active, true); b.Graph, b.Distance = fan, new(4); return b },
+		"n=100":     func() *Batch { b := fanBatch(fan, Active, false); b.Graph, b.Distance = fan, new(100); return b },
 		"a task in each cycle": func() *Batch {
 			b := &Batch{Graph: chain}
 			for point := int64(1); point <= size; point += 2 {

@@ -1,7 +1,7 @@
 package datastore
 
-// draft is the next snapshot while it is being written. Its put methods are the only way to change
-// an element, and each notes the change, so no writer can leave one out of the delta.
+// draft is the next snapshot while it is being written. Its put and edit methods are the only way to
+// change an element, and each notes the change, so no writer can leave one out of the delta.
 type draft struct {
 	Snapshot
 	// changes are handed to the ring at the end of the batch.

@@ -81,6 +81,17 @@ func TestMostReplacementsCopyNoBranch(t *testing.T) {
 	assert.Equal(t, 10, copied)
 }
 
+func TestOnlyALargeFamilyIsAmendedInALeafOfItsOwn(t *testing.T) {
+	for width, want := range map[int]int{2: 0, 40: 2} {
+		s := started(t, fanToy(width), nil, 1, "+1/scatter")
+		for state := range State(3) {
+			u := TaskUpdate{ID: id("1/scatter"), Phase: Active, Status: Status{State: state + 1}}
+			require.NoError(t, s.Apply(&Batch{Tasks: []TaskUpdate{u}}))
+		}
+		assert.Equal(t, want, s.next.familyProxies.bottom(key{1, rootIndex}).amended(), "%d members", width)
+	}
+}
+
 func TestAnAmendmentTooLateForItsStampCopiesTheLeaf(t *testing.T) {
 	live := filled(fanOut)
 	live.amend(key{}, new(1), 1)

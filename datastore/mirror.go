@@ -45,7 +45,7 @@ func (m *Mirror) Apply(data []byte) error {
 	return nil
 }
 
-var errMalformed = errors.New("it names something that does not exist")
+var errMalformed = errors.New("it names something that does not exist, or has links out of order")
 
 func (d *draft) decode(m *pb.Delta) error {
 	if m.Catalog != nil {
@@ -140,7 +140,7 @@ func (d *draft) decodeTask(cycle *Cycle, m *pb.Task) (*TaskProxy, bool) {
 		*flag = m.Flags&(1<<i) != 0
 	}
 	indexes := len(d.definitions.indexed) + len(d.definitions.groups)
-	if t.Definition == nil || int(t.State) >= StateCount ||
+	if t.Definition == nil || int(t.State) >= StateCount || !slices.IsSortedFunc(t.links, link.compare) ||
 		slices.ContainsFunc(t.links, func(l link) bool { return int(l.index) >= indexes }) {
 		return nil, false
 	}

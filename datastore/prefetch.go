@@ -71,7 +71,7 @@ func (s *Store) prefetch(updates []TaskUpdate, definitions []*Definition) {
 		}
 	}
 	for i, k := range keys {
-		if tasks[i] != nil && !updates[i].staysActive(tasks[i]) {
+		if t := tasks[i]; t != nil && (!t.Active || updates[i].Phase != Active) {
 			moving = append(moving, k)
 		}
 	}

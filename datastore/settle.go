@@ -10,7 +10,7 @@ import (
 func (s *Store) task(k key) *TaskProxy { return s.next.taskProxies.get(k) }
 
 // takeStatuses copies the batch's statuses to the tasks that are in the window.
-func (s *Store) takeStatuses(updates []TaskUpdate, definitions []*Definition) {
+func (s *Store) takeStatuses(updates []TaskUpdate, definitions []*Definition, leaving *leavers) {
 	for i, d := range definitions {
 		u := &updates[i]
 		if d == nil {
@@ -29,7 +29,7 @@ func (s *Store) takeStatuses(updates []TaskUpdate, definitions []*Definition) {
 			continue
 		}
 		// Only a task outside the pool can be evicted, or have its status read from history.
-		if u.Phase != Active {
+		if leaving.mayHave(d) {
 			n := s.nodes.get(k)
 			if n.distance() < 0 {
 				continue

@@ -94,10 +94,11 @@ func (s *Store) Apply(b *Batch) error {
 
 	// Every new path is walked before any old one is dropped, so what both reach stays.
 	definitions := s.define(b.Tasks)
-	s.movePaths(b.Tasks, definitions)
+	leaving := findLeavers(b.Tasks, definitions)
+	s.movePaths(b.Tasks, definitions, &leaving)
 	s.resumeWalks()
 	s.evictFlaggedPaths()
-	s.takeStatuses(b.Tasks, definitions)
+	s.takeStatuses(b.Tasks, definitions, &leaving)
 	s.takeJobs(b.Jobs)
 	s.touchBroadcasts(b.Info)
 	s.readHistory()

@@ -69,8 +69,10 @@ func TestTheLastTriggerFlagsThePath(t *testing.T) {
 
 func TestOnlyTheLastPhaseInABatchCounts(t *testing.T) {
 	s := started(t, newToy(1, "a => b"), nil, 1, "+1/a")
+	before := s.Snapshot()
 	assert.Equal(t, "1/a:0 1/b:1", after(t, s, "-1/a +1/a"))
 	assert.Equal(t, "1/a:0 1/b:1", after(t, s, "~1/a +1/a"))
+	assert.Same(t, before, s.Snapshot(), "nothing has changed")
 	assert.Empty(t, after(t, s, "+1/a -1/a"))
 	requireEmpty(t, s)
 }
@@ -127,6 +129,16 @@ func TestOnlyTheLatestJobsAreKept(t *testing.T) {
 	jobs := s.Snapshot().Task(id("1/a")).Jobs
 	assert.Len(t, jobs, MaxJobs)
 	assert.EqualValues(t, 21, jobs[0].Submit)
+}
+
+func TestAJobCountsOnceInTheMeanRunTimeThoughItsTaskIsEvicted(t *testing.T) {
+	s := started(t, newToy(2, "a"), nil, 0, "+1/a +2/a")
+	took := func(task string, seconds int64) JobUpdate {
+		return JobUpdate{id(task), &Job{Submit: 1, State: Succeeded, Started: 1, Finished: 1 + 1000*seconds}}
+	}
+	require.NoError(t, s.Apply(&Batch{Jobs: []JobUpdate{took("1/a", 10), took("2/a", 40)}}))
+	require.NoError(t, s.Apply(&Batch{Tasks: moves("-2/a").Tasks, Jobs: []JobUpdate{took("2/a", 40)}}))
+	assert.Equal(t, 25*time.Second, s.Snapshot().MeanRunTime(s.Snapshot().Definition("a")))
 }
 
 func TestMeanRunTimeSurvivesAReload(t *testing.T) {

@@ -122,7 +122,8 @@ func (s *Stream) Snapshot() *Snapshot { return s.latest.Load().snapshot }
 func (s *Stream) Subscribe() *Cursor { return &Cursor{stream: s} }
 
 // Cursor is one reader's place in a Stream, for use by one goroutine at a time. However slow the
-// reader, the writer never waits for it, and it holds on to one snapshot and nothing else.
+// reader, the writer never waits for it, and it holds on to one snapshot, with the few later
+// proxies that have been appended to that snapshot's leaves, and nothing else.
 type Cursor struct {
 	stream *Stream
 	seen   *publication

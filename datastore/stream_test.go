@@ -163,6 +163,32 @@ func TestAMirrorRefusesWhatDoesNotFitAndStaysAsItWas(t *testing.T) {
 	assert.Equal(t, "2/a:1 3/a:0 4/a:1", window(m.Snapshot()))
 }
 
+func TestAMirrorRefusesLinksOutOfOrder(t *testing.T) {
+	s := started(t, newToy(1, "a => c", "b => c", "c => d"), nil, 0, "+1/c")
+	var delta pb.Delta
+	require.NoError(t, proto.Unmarshal(marshal(t, s.Snapshot().AsDelta()), &delta))
+	slices.Reverse(delta.Cycles[0].Tasks[0].Links)
+	bad, err := proto.Marshal(&delta)
+	require.NoError(t, err)
+	assert.ErrorContains(t, NewMirror().Apply(bad), "out of order")
+}
+
+func TestAMirrorCountsATaskOnceThoughADeltaPrunesAndAddsIt(t *testing.T) {
+	s, m := started(t, newToy(1, "a => b"), nil, 0, "+1/a +1/b"), NewMirror()
+	cursor := s.Subscribe()
+	whole := marshal(t, cursor.Poll())
+	require.NoError(t, m.Apply(whole))
+	after(t, s, "-1/a")
+	var first, delta pb.Delta
+	require.NoError(t, proto.Unmarshal(whole, &first))
+	require.NoError(t, proto.Unmarshal(marshal(t, cursor.Poll()), &delta))
+	delta.Cycles = append(delta.Cycles, &pb.Cycle{Point: 1, Label: "1", Tasks: first.Cycles[0].Tasks[:1]})
+	odd, err := proto.Marshal(&delta)
+	require.NoError(t, err)
+	require.NoError(t, m.Apply(odd))
+	requireSame(t, pictureOf(s.Snapshot()), pictureOf(m.Snapshot()), "the mirror")
+}
+
 // FuzzMirror looks for a delta that makes a mirror, or a reader of it, panic.
 func FuzzMirror(f *testing.F) {
 	s := started(f, newToy(3, "a[-1] => a b", "b c[^] => a"), nil, 2, "+1/a")

@@ -53,13 +53,24 @@ func lowestLevel(levels []int32) int {
 	return slices.IndexFunc(levels, func(count int32) bool { return count > 0 })
 }
 
-// staysActive reports whether the task has been in the pool since the last batch, and still is. That is
-// so for most updates, and they leave its node alone.
-func (u *TaskUpdate) staysActive(t *TaskProxy) bool { return u.Phase == Active && t.Active && !t.open }
+// leavers is a filter for the tasks that a batch says are not active. It can take another task for one.
+// Most updates are of tasks that stay active, and it lets those leave their nodes alone.
+type leavers [256]bool
+
+func findLeavers(updates []TaskUpdate, definitions []*Definition) (l leavers) {
+	for i, d := range definitions {
+		if d != nil && updates[i].Phase != Active {
+			l[uint8(d.index)] = true
+		}
+	}
+	return l
+}
+
+func (l *leavers) mayHave(d *Definition) bool { return l[uint8(d.index)] }
 
 // movePaths walks the paths of the tasks that became active, and flags those that are handed over.
 // A task that comes and goes within the batch is never walked.
-func (s *Store) movePaths(updates []TaskUpdate, definitions []*Definition) {
+func (s *Store) movePaths(updates []TaskUpdate, definitions []*Definition, leaving *leavers) {
 	for i, d := range definitions {
 		u := &updates[i]
 		if d == nil {
@@ -69,10 +80,8 @@ func (s *Store) movePaths(updates []TaskUpdate, definitions []*Definition) {
 			continue
 		}
 		k := key{u.ID.Point, d.index}
-		if t := s.task(k); t != nil && u.staysActive(t) {
+		if !leaving.mayHave(d) && s.wasActive(k) {
 			continue
-		} else if t != nil && t.Active {
-			s.next.editTask(t) // so that a return to the pool in this batch is not taken for a stay
 		}
 		n := s.nodes.get(k)
 		if n == nil && u.Phase != Inactive {
@@ -100,6 +109,12 @@ func (s *Store) movePaths(updates []TaskUpdate, definitions []*Definition) {
 			s.spread(n, 0, +1)
 		}
 	}
+}
+
+// wasActive reports whether a task was active at the end of the last batch.
+func (s *Store) wasActive(k key) bool {
+	t := s.task(k)
+	return t != nil && t.Active
 }
 
 // flag marks a task's path for eviction at the end of the batch.
