@@ -71,7 +71,7 @@ func (s *Store) prefetch(updates []TaskUpdate, definitions []*Definition) {
 		}
 	}
 	for i, k := range keys {
-		if t := tasks[i]; t != nil && (!t.Active || updates[i].Phase != Active) {
+		if tasks[i] != nil && !tasks[i].restsIn(updates[i].Phase) {
 			moving = append(moving, k)
 		}
 	}

@@ -10,7 +10,9 @@ import (
 func (s *Store) task(k key) *TaskProxy { return s.next.taskProxies.get(k) }
 
 // takeStatuses copies the batch's statuses to the tasks that are in the window.
-func (s *Store) takeStatuses(updates []TaskUpdate, definitions []*Definition, leaving *leavers) {
+func (s *Store) takeStatuses(updates []TaskUpdate, definitions []*Definition, phases *phaseFilter) {
+	// Then no task enters or is evicted, and no history is read.
+	still := len(s.touchedNodes) == 0 && !s.historyFailed
 	for i, d := range definitions {
 		u := &updates[i]
 		if d == nil {
@@ -29,7 +31,7 @@ func (s *Store) takeStatuses(updates []TaskUpdate, definitions []*Definition, le
 			continue
 		}
 		// Only a task outside the pool can be evicted, or have its status read from history.
-		if leaving.mayHave(d) {
+		if !still && !phases.only(Active, d) {
 			n := s.nodes.get(k)
 			if n.distance() < 0 {
 				continue

@@ -94,11 +94,11 @@ func (s *Store) Apply(b *Batch) error {
 
 	// Every new path is walked before any old one is dropped, so what both reach stays.
 	definitions := s.define(b.Tasks)
-	leaving := findLeavers(b.Tasks, definitions)
-	s.movePaths(b.Tasks, definitions, &leaving)
+	phases := filterPhases(b.Tasks, definitions)
+	s.movePaths(b.Tasks, definitions, &phases)
 	s.resumeWalks()
 	s.evictFlaggedPaths()
-	s.takeStatuses(b.Tasks, definitions, &leaving)
+	s.takeStatuses(b.Tasks, definitions, &phases)
 	s.takeJobs(b.Jobs)
 	s.touchBroadcasts(b.Info)
 	s.readHistory()

@@ -53,24 +53,31 @@ func lowestLevel(levels []int32) int {
 	return slices.IndexFunc(levels, func(count int32) bool { return count > 0 })
 }
 
-// leavers is a filter for the tasks that a batch says are not active. It can take another task for one.
-// Most updates are of tasks that stay active, and it lets those leave their nodes alone.
-type leavers [256]bool
+// phaseFilter knows which phases a batch gives each task, though it can add those of other tasks.
+// Most updates do not change a phase, and it lets those leave their nodes alone.
+type phaseFilter [256]uint8
 
-func findLeavers(updates []TaskUpdate, definitions []*Definition) (l leavers) {
+func filterPhases(updates []TaskUpdate, definitions []*Definition) (f phaseFilter) {
 	for i, d := range definitions {
-		if d != nil && updates[i].Phase != Active {
-			l[uint8(d.index)] = true
+		if d != nil {
+			f[uint8(d.index)] |= 1 << updates[i].Phase
 		}
 	}
-	return l
+	return f
 }
 
-func (l *leavers) mayHave(d *Definition) bool { return l[uint8(d.index)] }
+// only reports whether every update of the task certainly has this phase.
+func (f *phaseFilter) only(phase Phase, d *Definition) bool { return f[uint8(d.index)] == 1<<phase }
+
+// restsIn reports whether the task was in this phase after the last batch, as far as paths go. One that is
+// neither active nor at a distance may be handing over.
+func (t *TaskProxy) restsIn(phase Phase) bool {
+	return phase == Active && t.Active || phase == Inactive && t.Distance > 0
+}
 
 // movePaths walks the paths of the tasks that became active, and flags those that are handed over.
 // A task that comes and goes within the batch is never walked.
-func (s *Store) movePaths(updates []TaskUpdate, definitions []*Definition, leaving *leavers) {
+func (s *Store) movePaths(updates []TaskUpdate, definitions []*Definition, phases *phaseFilter) {
 	for i, d := range definitions {
 		u := &updates[i]
 		if d == nil {
@@ -80,7 +87,7 @@ func (s *Store) movePaths(updates []TaskUpdate, definitions []*Definition, leavi
 			continue
 		}
 		k := key{u.ID.Point, d.index}
-		if !leaving.mayHave(d) && s.wasActive(k) {
+		if t := s.task(k); t != nil && t.restsIn(u.Phase) && phases.only(u.Phase, d) {
 			continue
 		}
 		n := s.nodes.get(k)
@@ -109,12 +116,6 @@ func (s *Store) movePaths(updates []TaskUpdate, definitions []*Definition, leavi
 			s.spread(n, 0, +1)
 		}
 	}
-}
-
-// wasActive reports whether a task was active at the end of the last batch.
-func (s *Store) wasActive(k key) bool {
-	t := s.task(k)
-	return t != nil && t.Active
 }
 
 // flag marks a task's path for eviction at the end of the batch.
