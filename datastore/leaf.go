@@ -55,13 +55,21 @@ func (t *table[V]) amend(k key, value *V, weight int) *V {
 	}
 	i, age := b.amended(), t.epoch-b.epoch
 	if b.leaf == nil || b.leaf.amendments == nil || i >= room || age > maxAge {
-		return t.write(k, value, true)
+		t.makeRoom(k)
+		return t.set(k, value)
 	}
 	a := b.leaf.amendments
 	a.stamps[i], a.values[i] = stamp(age)<<digitBits|stamp(k.digit(0)), value
 	a.count.Add(1)
 	t.bytes += bytesOf[V]()
 	return old
+}
+
+// makeRoom copies the branches down to a key that the table has, into a leaf with room for amendments.
+func (t *table[V]) makeRoom(k key) {
+	for b := t.own(&t.root, true); b.shift != 0; {
+		b = t.own(&b.children[k.digit(b.shift)], true)
+	}
 }
 
 // amended is the number of amendments so far, in any epoch.

@@ -157,12 +157,10 @@ func (t *table[V]) get(k key) *V {
 }
 
 // set stores a value, which must not be nil, and returns the one that it replaces.
-func (t *table[V]) set(k key, value *V) *V { return t.write(k, value, false) }
-
-func (t *table[V]) write(k key, value *V, amendable bool) *V {
+func (t *table[V]) set(k key, value *V) *V {
 	slot := &t.root
 	for {
-		if b := *slot; b == nil || b.single != nil && b.sample() == k && !amendable {
+		if b := *slot; b == nil || b.single != nil && b.sample() == k {
 			*slot = &branch[V]{point: k.point, index: k.index, used: 1, single: value}
 			if b != nil {
 				return b.single
@@ -177,7 +175,7 @@ func (t *table[V]) write(k key, value *V, amendable bool) *V {
 			fork.used = 1
 			*slot = fork
 		}
-		b := t.own(slot, amendable)
+		b := t.own(slot, false)
 		if b.shift == 0 {
 			old := b.leaf.values[k.digit(0)]
 			b.leaf.values[k.digit(0)] = value
