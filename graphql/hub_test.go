@@ -101,6 +101,8 @@ func TestTheHubListsASchedulerThatDoesNotAnswer(t *testing.T) {
 	frozen := startChild(t, "play", "three")
 	must(control.Dial(t.Context(), run)) // which waits until it listens
 	require.NoError(t, syscall.Kill(frozen.pid, syscall.SIGSTOP))
+	// On a busy machine its threads can go on answering for a while after the signal is sent.
+	must(syscall.Wait4(frozen.pid, nil, syscall.WUNTRACED, nil))
 	hub := startHub(t, graphql.HubOptions{})
 	hub.await(`{ workflows { name statusMsg } }`, `{"name":"three","statusMsg":"the scheduler has not answered yet"}`)
 	assert.Contains(t, hub.get("/metrics"), `gyre_scheduler_up{workflow="three"} 0`)
