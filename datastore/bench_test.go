@@ -158,10 +158,7 @@ func (c tenChanges) cost(b *testing.B, size int) float64 {
 // BenchmarkCollections times one sample of a window of 100,000 tasks with a job each, and weighs it.
 func BenchmarkCollections(b *testing.B) {
 	const size = 100_000
-	g := fanToy(size)
-	before := testenv.LiveHeap()
-	s := started(b, g, nil, 1, "")
-	require.NoError(b, s.Apply(fanBatch(g, Active, true)))
+	s, _, before := fanWithJobs(b, size)
 	heap := testenv.LiveHeap() - before
 	for b.Loop() {
 		s.Collections()

@@ -32,6 +32,16 @@ func fanBatch(g *toyGraph, phase Phase, jobs bool) *Batch {
 	return b
 }
 
+// fanWithJobs is a store of a fan whose work is all active, with a job each. before is the live heap
+// with the graph but without the store.
+func fanWithJobs(t testing.TB, width int) (s *Store, g *toyGraph, before int) {
+	g = fanToy(width)
+	before = testenv.LiveHeap()
+	s = started(t, g, nil, 1, "")
+	require.NoError(t, s.Apply(fanBatch(g, Active, true)))
+	return s, g, before
+}
+
 func TestEstimatesAreCloseToTheHeap(t *testing.T) {
 	const size = 10_000
 	fan, chain := fanToy(size), newToy(size, "a[-1] => a", "start[^] => a")
@@ -59,10 +69,7 @@ func TestEstimatesAreCloseToTheHeap(t *testing.T) {
 
 func TestEstimatesAreCloseWhenEveryLeafIsFullOfAmendments(t *testing.T) {
 	const size = 10_000
-	g := fanToy(size)
-	before := testenv.LiveHeap()
-	s := started(t, g, nil, 1, "")
-	require.NoError(t, s.Apply(fanBatch(g, Active, true)))
+	s, g, before := fanWithJobs(t, size)
 	fresh := estimate(s)
 	for round := range int32(maxAmendments + 1) {
 		b := &Batch{}
